@@ -33,8 +33,8 @@ def generate(
         typer.Option(
             metavar="[LABEL=]S",
             help="hf:MODEL, openai:MODEL or file:PATH. For replies also consensus (the default for drafts), "
-            "ir-reviews, ir-response, developer or a model folder. For product reviews: real, a model folder or "
-            "file:PATH. Repeatable.",
+            "ir-reviews, ir-response, developer or a model folder. For product reviews: real, generic, a model "
+            "folder or file:PATH. Repeatable.",
         ),
     ] = None,
     systems: Annotated[

@@ -14,6 +14,7 @@ from evalkit.generation.corpus.folder import corpus_folder
 from evalkit.generation.language_models import LanguageModel
 from evalkit.generation.product_reviews import TASK, text
 from evalkit.generation.product_reviews.aspects import Aspects
+from evalkit.generation.product_reviews.generic import most_typical
 from evalkit.generation.product_reviews.store import ReviewCorpus, load_review_corpus
 from evalkit.generation.random_order import seeded_rank
 from evalkit.generation.running import Answers, Job
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from evalkit.generation.neural.reviews.network import Sentence
 
 REAL = "real"
+GENERIC = "generic"
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class ProductReviewTask:
     def own_system(self, spec: str) -> Entry:
         if spec.lower() == REAL:
             return Entry(REAL, _real)
+        if spec.lower() == GENERIC and not neural.is_model_folder(Path(spec)):
+            return Entry(GENERIC, _generic)
         if neural.is_model_folder(folder := Path(spec).expanduser()):
             neural.require_extra(f"The model {folder}")
             from evalkit.generation.neural.reviews.model import ReviewModel
@@ -122,11 +126,12 @@ def is_for_reviews(spec: object) -> bool:
     if not isinstance(spec, str):
         return False
     folder = Path(spec).expanduser()
-    return neural.model_task(folder) == TASK if neural.is_model_folder(folder) else spec.lower() == REAL
+    return neural.model_task(folder) == TASK if neural.is_model_folder(folder) else spec.lower() in (REAL, GENERIC)
 
 
 def _no_such_system(spec: str) -> InputError:
-    return InputError(f"{spec!r} does not write product reviews. Choose from {REAL}, a model folder and file:PATH.")
+    choices = f"{REAL}, {GENERIC}, a model folder and file:PATH"
+    return InputError(f"{spec!r} does not write product reviews. Choose from {choices}.")
 
 
 def _real(chosen: _Chosen) -> System:
@@ -134,6 +139,13 @@ def _real(chosen: _Chosen) -> System:
         raise InputError(f"The system {REAL} needs a review in every row. Fill them in, or leave it out.")
     reviews = dict(zip(chosen.rows["review_id"], chosen.references, strict=True))
     return lambda request: reviews[request.id]
+
+
+def _generic(chosen: _Chosen) -> System:
+    if not chosen.corpus:
+        raise InputError(f"The system {GENERIC} takes a training review. Give a folder made by prepare --task review.")
+    review = text.written_out(most_typical([tokens.split() for tokens in chosen.corpus.part("train")["tokens"]]))
+    return lambda request: review
 
 
 def _annotate(real: Sequence[str], corpus: ReviewCorpus | None, outputs: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import sys
 from importlib.util import find_spec
 from itertools import product
@@ -123,6 +124,26 @@ def test_a_table_of_unseen_users_and_items_is_written_for(folder):
     assert "flatters" in " ".join(evalkit.generate(folder / "reviews.json", str(folder / "gc2s")).attrs["warnings"])
 
 
+def test_the_floor_is_one_training_review_for_every_item(folder):
+    written = evalkit.generate(folder / "corpus", "generic")
+    train = pd.read_parquet(folder / "corpus" / "product_reviews.parquet").query("split == 'train'")
+
+    (review,) = set(written["output"])
+    assert text.tokens(review) in train["tokens"].str.split().tolist()
+    assert set(written["generated"]) == {"yes"}
+
+
+def test_a_finished_model_writes_longer_reviews_without_training_again(folder, tmp_path):
+    model = shutil.copytree(folder / "gc2s", tmp_path / "gc2s")
+    flags = ["--system=gc2s", "--epochs=3", *TINY, "--resume", "--set=min_tokens=60"]
+    assert run("train", folder / "corpus", "--out", model, *flags).status == 0
+
+    before, after = (evalkit.generate(folder / "corpus", str(each)) for each in (folder / "gc2s", model))
+
+    assert before["output"].map(text.tokens).str.len().max() < 50 < after["output"].map(text.tokens).str.len().min()
+    assert after["log_loss"].equals(before["log_loss"])
+
+
 def test_outputs_made_elsewhere_are_marked_and_scored(folder, outputs, tmp_path):
     read(outputs).query("system == 'real'")[["item"]].assign(output="Fine.").to_csv(tmp_path / "mine.csv", index=False)
     written = evalkit.generate(folder / "corpus", f"file:{tmp_path / 'mine.csv'}")
@@ -157,6 +178,7 @@ def test_the_fluency_study_runs_from_outputs_to_a_report_with_kappa(outputs, tmp
         ("prepare reviews.json --aspects 5 --out new", "Add --task review"),
         ("train corpus --system seq2seq --out new", "prepared for the task review"),
         ("generate corpus --system ir-response --out new.csv", "does not write product reviews"),
+        ("generate reviews.json --system generic --out new.csv", "Give a folder made by prepare"),
         ("generate corpus --system leakgan --out new.csv", "must be trained first"),
         ("generate corpus --system gc2s --n 99 --out new.csv", "--n 99 is more than"),
         ("generate corpus --system gc2s --unanswered --out new.csv", "are for replies"),

@@ -1,144 +1,27 @@
-"""Coarse-to-fine decoding: first a review's aspects, then a sketch for each, then the words for the sketches' slots.
+"""Coarse-to-fine decoding: first a review's aspects, then a sketch for each, then the words for the sketches' slots."""
 
-Each decoder runs on through the whole review, so a sentence starts from the state that the last one left.
-"""
-
-import math
+from collections.abc import Iterable
 from itertools import accumulate, groupby
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
-from evalkit.generation.neural.layers.decoder import Conditions, Decoding
-from evalkit.generation.neural.layers.encoder import Encoder
+from evalkit.generation.neural.layers.decoder import Conditions
 from evalkit.generation.neural.reviews.codebook import Codebook
 from evalkit.generation.neural.reviews.context import ContextEncoder
 from evalkit.generation.neural.reviews.examples import FIRST_ASPECT, STOP, Batch
 from evalkit.generation.neural.reviews.network import Network, Sentence, total
 from evalkit.generation.neural.reviews.settings import Settings
-from evalkit.generation.neural.reviews.writer import Guide, Writer, build_decoder, forbid, inputs_for
+from evalkit.generation.neural.reviews.stages import AspectDecoder, SentenceDecoder, SlotFiller
+from evalkit.generation.neural.reviews.writer import build_decoder
 from evalkit.generation.neural.vocabulary import EOS, PAD
-from evalkit.generation.product_reviews.sketches import is_slot, parts
+from evalkit.generation.product_reviews.sketches import parts
 
 _STAGES = {"aspects": 1, "sketch": 4, "words": 3}  # each one's part of the staged updates
-_SLOT = PAD  # in place of a word to copy
 
-
-class AspectDecoder(Writer):
-    def restrict(self, scores: Tensor, history: Tensor, guide: Guide) -> Tensor:
-        scores = super().restrict(scores, history, guide)
-        if not self.settings.repeats:
-            scores = scores.scatter(2, history, -math.inf)
-        if history.size(2) <= self.settings.min_sentences:
-            scores[:, :, EOS].masked_fill_(scores[:, :, FIRST_ASPECT:].isfinite().any(2), -math.inf)
-        return scores
-
-
-class SentenceDecoder(Writer):
-    """Writes a sentence for each aspect in its guide: of sketch symbols or, in the ablation, of words."""
-
-    aspect_boost: Tensor
-    unusable: Tensor
-
-    def __init__(self, settings: Settings, aspect_boost: Tensor, unusable: Tensor) -> None:
-        aspects, size = aspect_boost.shape
-        super().__init__(build_decoder(settings, size, memories=1), settings)
-        self.register_buffer("aspect_boost", aspect_boost, persistent=False)
-        self.register_buffer("unusable", unusable, persistent=False)
-        if settings.aspects:
-            self.aspects = nn.Embedding(aspects, settings.embedding)
-            nn.init.normal_(self.aspects.weight, 1, 0.1)  # a factor, so it starts by changing little
-            self.aspect_logits = nn.Linear(settings.embedding, size, bias=False)
-
-    def places(self, tokens: Tensor) -> Tensor:
-        return (tokens == STOP).cumsum(-1) - 1
-
-    def predict(self, decoding: Decoding, tokens: Tensor, guide: Guide, side_by_side: bool) -> tuple[Tensor, Decoding]:
-        if not guide:
-            return super().predict(decoding, tokens, guide, side_by_side)
-        (aspect,) = guide
-        outputs, decoding = decoding.read(
-            self.decoder.embedding(tokens) * self.aspects(aspect), side_by_side=side_by_side
-        )
-        by_aspect = self.aspect_logits(self.aspects.weight - 1) + self.aspect_boost
-        return self.decoder.softmax.head(outputs) + _rows_of(by_aspect, aspect), decoding
-
-    def restrict(self, scores: Tensor, history: Tensor, guide: Guide) -> Tensor:
-        scores = forbid(scores.masked_fill(self.unusable, -math.inf), history, repeats=self.settings.repeats)
-        between_sentences = history[:, :, -1] == STOP
-        scores[:, :, STOP].masked_fill_(between_sentences, -math.inf)
-        if not guide:
-            scores[:, :, EOS].masked_fill_(~between_sentences, -math.inf)
-            return scores
-        finished = guide[0] < FIRST_ASPECT
-        scores = scores.masked_fill(finished[:, :, None], -math.inf)
-        scores[:, :, EOS] = torch.where(finished, 0, -math.inf)
-        return scores
-
-    def costs(self, conditions: Conditions, targets: Tensor, guide: Guide = ()) -> Tensor:
-        costs = super().costs(conditions, targets, guide)
-        return costs.masked_fill(targets == EOS, 0) if guide else costs  # the aspects have said where the review ends
-
-
-class SlotFiller(Writer):
-    """The sketch encoder and the paper's sentence decoder. Words and phrases of the sketch are copied."""
-
-    aspect_boost: Tensor
-    spelling: Tensor
-    lengths: Tensor
-    fillers: Tensor
-
-    def __init__(self, settings: Settings, codebook: Codebook, aspect_boost: Tensor) -> None:
-        size, hidden, symbols = settings.embedding, settings.hidden, codebook.symbols.words
-        super().__init__(build_decoder(settings, len(codebook.words.words), memories=1, guide=hidden), settings)
-        options = settings.model_dump(include={"layers", "cell", "dropout"})
-        self.symbols = nn.Embedding(len(symbols), size)
-        self.encoder = Encoder(size, hidden, bidirectional=True, **options)
-        self.with_symbol = nn.Linear(hidden + size, hidden)
-
-        spelt = [[_SLOT] if is_slot(symbol) else codebook.words.encode(parts(symbol)) for symbol in symbols]
-        spelt[PAD], spelt[STOP], spelt[EOS] = [], [], [EOS]
-        tables = {
-            "aspect_boost": aspect_boost,
-            "spelling": pad_sequence([torch.tensor(ids, dtype=torch.long) for ids in spelt], batch_first=True),
-            "lengths": torch.tensor([len(ids) for ids in spelt]),
-            "fillers": codebook.indicator([codebook.fillers.get(symbol, []) for symbol in symbols]),
-        }
-        for name, table in tables.items():
-            self.register_buffer(name, table, persistent=False)
-
-    def guide(self, sketch: Tensor, aspects: Tensor, width: int) -> Guide:
-        """For each of `width` words: the encoder's state, the symbol, the aspect and the word to copy, if any."""
-        states, _ = self.encoder(self.decoder.dropout(self.symbols(sketch)), sketch != PAD)
-        ends = self.lengths[sketch].cumsum(1)
-        words = torch.arange(width, device=sketch.device).minimum(ends[:, -1:] - 1)  # <eos> goes on to the last
-        places = torch.searchsorted(ends, words, right=True)
-        symbols = sketch.gather(1, places)
-        copies = self.spelling[symbols, words - ends.gather(1, places) + self.lengths[symbols]]
-        sentences = (inputs_for(sketch) == STOP).cumsum(1).gather(1, places) - 1
-        states = states.gather(1, places[:, :, None].expand(-1, -1, states.size(2)))
-        return states, symbols, aspects.gather(1, sentences.clamp(max=aspects.size(1) - 1)), copies
-
-    def places(self, tokens: Tensor) -> Tensor:
-        return torch.arange(tokens.size(-1), device=tokens.device).expand(tokens.shape)
-
-    def predict(self, decoding: Decoding, tokens: Tensor, guide: Guide, side_by_side: bool) -> tuple[Tensor, Decoding]:
-        states, symbols, aspects, _ = guide
-        inputs = torch.cat([self.decoder.embedding(tokens), states], 2)
-        outputs, decoding = decoding.read(inputs, side_by_side=side_by_side)
-        outputs = torch.tanh(self.with_symbol(torch.cat([outputs, self.symbols(symbols)], 2)))
-        logits = self.decoder.softmax.head(outputs)
-        return logits + self.aspect_boost.to(logits.dtype)[aspects], decoding
-
-    def restrict(self, scores: Tensor, history: Tensor, guide: Guide) -> Tensor:
-        _, symbols, _, copies = guide
-        scores = scores.masked_fill(~self.fillers[symbols], -math.inf)
-        return scores.scatter(2, copies[:, :, None], torch.where(copies == _SLOT, -math.inf, 0)[:, :, None])
-
-    def costs(self, conditions: Conditions, targets: Tensor, guide: Guide = ()) -> Tensor:
-        return super().costs(conditions, targets, guide).masked_fill(guide[-1] != _SLOT, 0)
+Outline = tuple[list[int], list[int]]  # a review's aspects, and its sketch or, in the ablation, its words
 
 
 class CoarseToFine(Network):
@@ -149,13 +32,11 @@ class CoarseToFine(Network):
         if settings.aspects:
             self.aspect_decoder = AspectDecoder(build_decoder(settings, len(boost), memories=1), settings)
         if settings.sketches:
-            symbols = codebook.symbols.words
-            unfillable = [is_slot(symbol) and symbol not in codebook.fillers for symbol in symbols[EOS + 1 :]]
-            unusable = torch.tensor([False] * (EOS + 1) + unfillable)
-            self.sentence_decoder = SentenceDecoder(settings, torch.zeros(len(boost), len(symbols)), unusable)
+            no_boost = torch.zeros(len(boost), len(codebook.symbols.words))
+            self.sentence_decoder = SentenceDecoder(settings, codebook, no_boost)
             self.slot_filler = SlotFiller(settings, codebook, boost)
         else:
-            self.sentence_decoder = SentenceDecoder(settings, boost, torch.zeros(boost.size(1), dtype=torch.bool))
+            self.sentence_decoder = SentenceDecoder(settings, codebook, boost)
         present = {"aspects": settings.aspects, "sketch": settings.sketches, "words": True}
         self.stages = [stage for stage in _STAGES if present[stage]]
 
@@ -189,19 +70,36 @@ class CoarseToFine(Network):
         return {stage: by_token.sum(1) for stage, by_token in costs.items()}
 
     def write(self, batch: Batch) -> list[list[Sentence]]:
-        context, codebook = self.context(batch), self.codebook
-        plans: list[list[int]] = [[] for _ in batch["user"]]
-        if self.settings.aspects:
-            plans = self.aspect_decoder.write(context, codebook.max_sentences)
-        aspects = _padded(plans, context)
-        most = codebook.max_tokens + codebook.max_sentences
-        written = self.sentence_decoder.write(context, most, (aspects,) if self.settings.aspects else ())
+        return self.fill(batch, self._outlines(batch, self.settings.min_sentences))
+
+    def fill(self, batch: Batch, outlines: list[Outline]) -> list[list[Sentence]]:
         if not self.settings.sketches:
-            return [self._sentences(plan, ids, None) for plan, ids in zip(plans, written, strict=True)]
-        sketch = _padded(written, context)
+            return [self._sentences(plan, words, None) for plan, words in outlines]
+        context = self.context(batch)
+        aspects, sketch = (_padded(part, context) for part in zip(*outlines, strict=True))
         width = int(self.slot_filler.lengths[sketch].sum(1).max())
         filled = self.slot_filler.write(context, width, self.slot_filler.guide(sketch, aspects, width))
-        return [self._sentences(*review) for review in zip(plans, written, filled, strict=True)]
+        return [self._sentences(*outline, words) for outline, words in zip(outlines, filled, strict=True)]
+
+    def _outlines(self, batch: Batch, fewest_sentences: int) -> list[Outline]:
+        context, codebook = self.context(batch), self.codebook
+        most = codebook.max_tokens + codebook.max_sentences
+        if not self.settings.aspects:
+            return [([], symbols) for symbols in self.sentence_decoder.write(context, most)]
+        fewest = torch.full_like(batch["user"][:, None], fewest_sentences)
+        plans = self.aspect_decoder.write(context, codebook.max_sentences, (fewest,))
+        written = self.sentence_decoder.write(context, most, (_padded(plans, context),))
+        outlines = list(zip(plans, written, strict=True))
+
+        # Drawing sentences out fills them with lists, so a review that is too short gets one more.
+        lengths = self.sentence_decoder.spelling.count_words(_padded(written, context)).tolist()
+        can_grow = [len(plan) >= fewest_sentences for plan in plans]
+        short = [row for row, length in enumerate(lengths) if length < self.settings.min_tokens and can_grow[row]]
+        if short:
+            longer = self._outlines({name: values[short] for name, values in batch.items()}, fewest_sentences + 1)
+            for row, outline in zip(short, longer, strict=True):
+                outlines[row] = outline
+        return outlines
 
     def _sentences(self, plan: list[int], written: list[int], filled: list[int] | None) -> list[Sentence]:
         lines = [list(ids) for stop, ids in groupby(written, lambda token: token == STOP) if not stop]
@@ -216,11 +114,6 @@ class CoarseToFine(Network):
         return sentences
 
 
-def _padded(rows: list[list[int]], context: Conditions) -> Tensor:
+def _padded(rows: Iterable[list[int]], context: Conditions) -> Tensor:
     ended = [torch.tensor([*row, EOS], device=context.summary.device) for row in rows]
     return pad_sequence(ended, batch_first=True, padding_value=PAD)
-
-
-def _rows_of(table: Tensor, ids: Tensor) -> Tensor:
-    """`table[ids]`, as a product, whose gradient is far quicker than that of a look-up."""
-    return nn.functional.one_hot(ids, len(table)).to(table.dtype) @ table

@@ -94,7 +94,7 @@ class LeakGAN(Network):
     def write(self, batch: Batch) -> list[list[Sentence]]:
         def step(state: _Generating, history: Tensor, rows: Tensor) -> tuple[Tensor, _Generating]:
             scores, state = state.step(history[:, :, -1])
-            return forbid(scores, history, repeats=self.settings.repeats), state
+            return forbid(scores, history, self.settings), state
 
         context = self.context(batch)
         return self.whole(search(step, self.begin(context), context.summary, self.settings, self.codebook.max_tokens))

@@ -33,13 +33,17 @@ class Settings(Schedule):
 
     beam: int = Field(4, ge=1, le=100)
     length_penalty: float = Field(1.0, ge=0, le=5)
+    min_tokens: int = Field(1, ge=1, le=10_000)
     min_sentences: int = Field(4, ge=1)  # of a plan of aspects, whose likeliest length is 1
     repeats: bool = False  # whether a review may repeat an aspect, or three tokens in a row
+    phrase_bonus: float = Field(2.0, ge=0, le=100)  # in nats, for each word of a sketch's phrase after the first
+    slot_cost: float = Field(1.0, ge=0, le=100)  # in nats, for the word that a slot has yet to choose
 
 
 _PUBLISHED_WITH_GRU = ("coarse-to-fine", "expansionnet")
 _ONLY_FOR = {
-    **dict.fromkeys(["aspects", "sketches", "boost", "min_sentences"], ("coarse-to-fine",)),
+    **dict.fromkeys(["aspects", "sketches", "boost"], ("coarse-to-fine",)),
+    **dict.fromkeys(["min_sentences", "phrase_bonus", "slot_cost"], ("coarse-to-fine",)),
     **dict.fromkeys(["adversarial_every", "rollouts"], ("leakgan",)),
     "staged": ("coarse-to-fine", "leakgan"),
     "history_tokens": ("transnets",),

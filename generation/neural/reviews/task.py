@@ -11,17 +11,20 @@ from evalkit.generation.product_reviews.store import load_review_corpus
 
 _OURS = Row("coarse-to-fine", "coarse-to-fine", {})
 _OVERLAP = {"bleu_1": "BLEU-1", "bleu": "BLEU-4", "rouge_1": "ROUGE-1", "rouge_2": "ROUGE-2", "rouge_l": "ROUGE-L"}
-# Rows stand in the order that the paper reports, worst first.
+# After the floor, rows stand in the order that the paper reports, worst first.
 _TABLES = {
     3: Table(
         "Table 3: systems",
-        {"perplexity": "perplexity", **_OVERLAP, "aspect_coverage": "aspect coverage"},
-        (*(Row(name, name, {}) for name in ("transnets", "gc2s", "attr2seq", "leakgan", "expansionnet")), _OURS),
+        {"perplexity": "perplexity", **_OVERLAP, "aspect_coverage": "aspect coverage", "length": "tokens"},
+        (
+            *(Row(name, name, {}) for name in ("generic", "transnets", "gc2s", "attr2seq", "leakgan", "expansionnet")),
+            _OURS,
+        ),
         _OURS.label,
     ),
     4: Table(
         "Table 4: ablations",
-        {key: _OVERLAP[key] for key in ("bleu_1", "rouge_1")},
+        {**{key: _OVERLAP[key] for key in ("bleu_1", "rouge_1", "rouge_l")}, "length": "tokens"},
         (
             Row("no-sketch", _OURS.system, {}, {"sketches": False}),
             Row("no-aspect", _OURS.system, {}, {"aspects": False}),

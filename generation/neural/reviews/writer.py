@@ -44,14 +44,18 @@ def token_costs(logits: Tensor, targets: Tensor) -> Tensor:
     )
 
 
-def forbid(scores: Tensor, history: Tensor, *, repeats: bool) -> Tensor:
-    """The rules of every search: no placeholder, no empty text and, without `repeats`, no three tokens twice."""
-    scores[:, :, [PAD, UNK, EOS] if history.size(2) == 1 else [PAD, UNK]] = -math.inf
-    if not repeats and history.size(2) > 2:
-        same_start = (history[:, :, :-2] == history[:, :, -2:-1]) & (history[:, :, 1:-1] == history[:, :, -1:])
-        followers = history[:, :, 2:]
-        scores.scatter_(2, followers.masked_fill(~same_start | (followers == BOS), PAD), -math.inf)
+def forbid(scores: Tensor, history: Tensor, settings: Settings) -> Tensor:
+    """The rules for words: no placeholder, no early end and, without `repeats`, no three tokens twice."""
+    scores[:, :, [PAD, UNK, EOS] if history.size(2) <= settings.min_tokens else [PAD, UNK]] = -math.inf
+    if not settings.repeats and history.size(2) > 2:
+        scores.scatter_(2, earlier_followers(history), -math.inf)
     return scores
+
+
+def earlier_followers(history: Tensor) -> Tensor:
+    """Of tokens (B, K, T), those that followed the last two before, with padding in place of the others."""
+    same_start = (history[:, :, :-2] == history[:, :, -2:-1]) & (history[:, :, 1:-1] == history[:, :, -1:])
+    return history[:, :, 2:].masked_fill(~same_start, PAD)
 
 
 def search(step: "Step", state: Any, like: Tensor, settings: Settings, max_length: int) -> list[list[int]]:
@@ -82,7 +86,7 @@ class Writer(nn.Module):
     def restrict(self, scores: Tensor, history: Tensor, guide: Guide) -> Tensor:
         """Log-probabilities (B, K, V) as search may use them after the tokens (B, K, T)."""
         scores[:, :, BOS] = -math.inf
-        return forbid(scores, history, repeats=self.settings.repeats)
+        return forbid(scores, history, self.settings)
 
     def costs(self, conditions: Conditions, targets: Tensor, guide: Guide = ()) -> Tensor:
         """(B, T) negative log-likelihoods."""

@@ -13,7 +13,7 @@ from evalkit.generation.neural.checkpoints import Checkpoint, grouped, read_chec
 
 Weights = dict[str, Tensor]
 
-_ONLY_FOR_SEARCH = {"beam", "length_penalty", "min_sentences", "repeats"}
+_ONLY_FOR_SEARCH = {"beam", "length_penalty", "min_tokens", "min_sentences", "repeats", "phrase_bonus", "slot_cost"}
 _MAY_CHANGE = {"epochs", "patience", "precision", *_ONLY_FOR_SEARCH}
 
 

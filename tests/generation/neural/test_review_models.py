@@ -12,6 +12,7 @@ from evalkit.generation.neural.reviews import examples
 from evalkit.generation.neural.reviews.codebook import Codebook
 from evalkit.generation.neural.reviews.model import NETWORKS, ReviewModel, train_reviews
 from evalkit.generation.neural.reviews.settings import choose_settings
+from evalkit.generation.neural.reviews.spelling import Spelling
 from evalkit.generation.neural.reviews.writer import inputs_for
 from evalkit.generation.neural.training.loop import Run
 from evalkit.generation.product_reviews.aspects import Aspects
@@ -91,7 +92,7 @@ def test_the_rating_decides_the_sentiment_for_known_and_unseen_users(model):
 
 @pytest.mark.parametrize("name", ["coarse-to-fine", "no-aspect"])
 def test_even_an_untrained_model_follows_its_sketches(corpus, name):
-    network, batch = untrained(corpus, name, repeats=True)
+    network, batch = untrained(corpus, name, repeats=True, phrase_bonus=0, slot_cost=0)
     with torch.inference_mode():
         sentences = [sentence for review in network.eval().write(batch) for sentence in review]
     pairs = [
@@ -102,6 +103,51 @@ def test_even_an_untrained_model_follows_its_sketches(corpus, name):
     fillers = {"<JJ>": ["awful", "great"], "<NN>": ["cable", "strap"], "<RB>": ["today"]}
     assert {is_slot(part) for part, _ in pairs} == {True, False}
     assert all(word in fillers.get(part, [part]) for part, word in pairs)
+
+
+def written_by(corpus, name, **changes):
+    network, batch = untrained(corpus, name, **changes)
+    with torch.inference_mode():
+        return network.eval().write(batch)
+
+
+def test_the_bonus_brings_phrases_and_the_cost_keeps_slots_out(corpus):
+    def shares(**changes):
+        reviews = written_by(corpus, "coarse-to-fine", **changes)
+        symbols = [symbol for review in reviews for sentence in review for symbol in sentence.sketch]
+        return symbols.count("i_got_a") / len(symbols), sum(map(is_slot, symbols)) / len(symbols)
+
+    phrases, slots = shares(phrase_bonus=0, slot_cost=0, repeats=True)
+    assert shares(phrase_bonus=5, slot_cost=0, repeats=True)[0] > phrases
+    assert shares(phrase_bonus=0, slot_cost=20, repeats=True)[1] == 0 < slots
+
+
+def test_a_symbol_is_a_repeat_exactly_if_its_words_are():
+    symbols = ["<pad>", "<unk>", "<sos>", "<eos>", "a", "b", "<NN>", "a_b", "b_a", "b_b", "a_b_a", "b_b_a"]
+    history = torch.randint(4, len(symbols), (60, 3, 4), generator=torch.Generator().manual_seed(0))
+    history[:, :, 0] = history[::3, :, 2] = examples.STOP
+
+    def repeats(before, symbol):
+        old = [word for each in before for word in parts(symbols[each])]
+        new = old[-2:] + parts(symbol)
+        return bool(set(zip(old, old[1:], old[2:], strict=False)) & set(zip(new, new[1:], new[2:], strict=False)))
+
+    expected = [[[repeats(row, symbol) for symbol in symbols[4:]] for row in rows] for rows in history.tolist()]
+    assert Spelling(symbols).repeats(history)[:, :, 4:].tolist() == expected
+    assert 0.1 < np.mean(expected) < 0.9
+
+
+def test_min_tokens_lengthens_the_short_reviews_and_leaves_the_others(model, corpus):
+    reviews = corpus.part("valid")
+    settings = model.network.settings.model_copy(update={"min_tokens": 7})
+    network = NETWORKS[model.card.system](settings, model.network.codebook).eval()
+    network.load_state_dict(model.network.state_dict())
+
+    before, after = (list(map(as_text, each.write(reviews))) for each in (model, replace(model, network=network)))
+
+    assert min(len(text.split()) for text in before) == 5
+    assert min(len(text.split()) for text in after) >= 7
+    assert after[4:] == before[4:]
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Stores a corpus and reply models with the release, from invented reviews, and what they write.
+# Stores corpora and models with the release, from invented reviews, and what they write.
 # Usage: make.sh CHECKOUT, where CHECKOUT holds the release as `git archive 5e903e4` gives it.
 set -euo pipefail
 export PYTHONPATH="$1"
@@ -20,3 +20,20 @@ for system in aarsynth rnet; do
     rm $system/resume.safetensors
 done
 python -m evalkit generate corpus --system aarsynth --system rnet --system ir-response --raw --out outputs.csv
+
+echo user_id,item_id,rating,review >reviews.csv
+for user in 1 2 3 4 5 6 7 8; do
+    for item in cable strap tuner stand pedal; do
+        echo "$user,$item,$((user % 2 * 4 + 1)),The $item is $( ((user % 2)) && echo great || echo awful). I bought $user for my band."
+    done
+done >>reviews.csv
+python -m evalkit prepare reviews.csv --task review --aspects 2 --out product-corpus
+rm reviews.csv
+tiny=(--set hidden=4 --set embedding=4 --set attribute=2 --set batch_size=8)
+systems=()
+for system in coarse-to-fine gc2s attr2seq expansionnet transnets leakgan; do
+    python -m evalkit train product-corpus --system $system --epochs 3 "${tiny[@]}" --out $system
+    rm $system/resume.safetensors
+    systems+=(--system $system)
+done
+python -m evalkit generate product-corpus "${systems[@]}" --out product-outputs.csv
