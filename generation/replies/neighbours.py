@@ -1,13 +1,12 @@
 """The answered reviews of an app that are most like a new one."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import bm25s
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from evalkit.generation.replies.retrieval import TextIndex
 from evalkit.generation.replies.snippets import terms
 
 _PER_STAR = 0.8  # what is left of a score for each star of difference
@@ -27,7 +26,7 @@ class Neighbours:
         self.pairs = reviews[reviews["reply"] != ""].sort_values("review_id", kind="stable").reset_index(drop=True)
         self.stars: NDArray[np.float64] = self.pairs["rating"].to_numpy(float, na_value=np.nan)
         self._rows_by_app = self.pairs.groupby("app_id").indices
-        self._indexes: dict[str | None, _Index] = {}
+        self._indexes: dict[str | None, TextIndex] = {}
 
     def rows_of(self, app: str) -> NDArray[np.intp]:
         """An app with no replies of its own gets those of all apps."""
@@ -38,8 +37,8 @@ class Neighbours:
         """For each of `rows_of(app)`."""
         rows, name = self.rows_of(app), app if app in self._rows_by_app else None
         if name not in self._indexes:
-            self._indexes[name] = _Index(self.pairs["review_normalised"].iloc[rows].tolist())
-        scores = self._indexes[name].scores(normalised) + _FLOOR
+            self._indexes[name] = TextIndex([terms(text) for text in self.pairs["review_normalised"].iloc[rows]])
+        scores = self._indexes[name].scores(sorted(set(terms(normalised)))) + _FLOOR
         return scores * _PER_STAR ** np.nan_to_num(np.abs(self.stars[rows] - stars), nan=1) if stars else scores
 
     def find(self, normalised: str, stars: int | None, app: str, k: int) -> Similar:
@@ -53,17 +52,3 @@ def highest(scores: NDArray[np.float64], k: int) -> NDArray[np.intp]:
     least = np.partition(scores, -k)[-k] if len(scores) > k else -np.inf
     contenders = np.flatnonzero(scores >= least)
     return contenders[np.argsort(-scores[contenders], kind="stable")[:k]]
-
-
-class _Index:
-    def __init__(self, texts: Sequence[str]) -> None:
-        documents = [terms(text) for text in texts]
-        self._size, self._bm25 = len(texts), None
-        if any(documents):
-            self._bm25 = bm25s.BM25(k1=1.2, b=0.75, method="lucene")
-            self._bm25.index(documents, show_progress=False)
-
-    def scores(self, query: str) -> NDArray[np.float64]:
-        if self._bm25 is None or not (ids := self._bm25.get_tokens_ids(sorted(set(terms(query))))):
-            return np.zeros(self._size)
-        return np.asarray(self._bm25.get_scores_from_ids(ids), float)
