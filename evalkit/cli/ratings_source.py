@@ -53,7 +53,9 @@ class RatingsSource:
     ratings: Annotated[
         Path | None, typer.Argument(metavar="[RATINGS]", help="A ratings file. Without it, the study's ratings.")
     ] = None
-    study: Annotated[Path | None, typer.Option(metavar="DIR", help="The study's folder.  [default: .]")] = None
+    study: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The study's folder.  [default: the current folder]")
+    ] = None
     column: Columns = None
     scale: Scale = None
     wide: WideRatings = None

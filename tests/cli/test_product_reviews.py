@@ -144,6 +144,17 @@ def test_a_finished_model_writes_longer_reviews_without_training_again(folder, t
     assert after["log_loss"].equals(before["log_loss"])
 
 
+def test_replicate_sets_the_models_beside_the_floor_at_one_length(folder, tmp_path):
+    skipped = [f"--skip={name}" for name in ("transnets", "gc2s", "attr2seq", "leakgan", "expansionnet")]
+    flags = ["--table=3", "--epochs=1", "--set=min_tokens=12", *TINY, *skipped, "--json"]
+
+    systems = run("replicate", folder / "corpus", "--out", tmp_path, *flags).json()["tables"]["3"]["scores"]["systems"]
+
+    assert systems["generic"]["perplexity"] is None and systems["generic"]["rouge_1"] > 40
+    assert systems["coarse-to-fine"]["length"] >= 12
+    assert "| generic | – |" in (tmp_path / "tables.md").read_text(encoding="utf-8")
+
+
 def test_outputs_made_elsewhere_are_marked_and_scored(folder, outputs, tmp_path):
     read(outputs).query("system == 'real'")[["item"]].assign(output="Fine.").to_csv(tmp_path / "mine.csv", index=False)
     written = evalkit.generate(folder / "corpus", f"file:{tmp_path / 'mine.csv'}")
