@@ -43,7 +43,7 @@ SEARCHES = {
     "no cost": {"slot_cost": 0},
     "repeats allowed": {"repeats": True},
 }
-COLUMNS = ["bleu", "rouge_1", "rouge_2", "rouge_l", "aspect_coverage", "perplexity"]
+COLUMNS = ["bleu", "rouge_1", "rouge_2", "rouge_l", "aspect_coverage", "perplexity", "distinct"]
 
 
 def trained(options, name, seed):

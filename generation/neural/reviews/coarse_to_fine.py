@@ -93,8 +93,8 @@ class CoarseToFine(Network):
 
         # Drawing sentences out fills them with lists, so a review that is too short gets one more.
         lengths = self.sentence_decoder.spelling.count_words(_padded(written, context)).tolist()
-        can_grow = [len(plan) >= fewest_sentences for plan in plans]
-        short = [row for row, length in enumerate(lengths) if length < self.settings.min_tokens and can_grow[row]]
+        wanted = min(self.settings.min_tokens, codebook.max_tokens)
+        short = [row for row, plan in enumerate(plans) if lengths[row] < wanted and len(plan) >= fewest_sentences]
         if short:
             longer = self._outlines({name: values[short] for name, values in batch.items()}, fewest_sentences + 1)
             for row, outline in zip(short, longer, strict=True):

@@ -46,7 +46,7 @@ class SentenceDecoder(Writer):
         symbols = (codebook.symbols if settings.sketches else codebook.words).words
         aspects, size = aspect_boost.shape
         super().__init__(build_decoder(settings, size, memories=1), settings)
-        self.spelling = Spelling(symbols)
+        self.spelling, self.max_tokens = Spelling(symbols), codebook.max_tokens
         slots = torch.tensor([symbol in codebook.fillers for symbol in symbols])
         unusable = torch.tensor(list(map(is_slot, symbols))) & ~slots  # no known word ever stood there
         unusable[[PAD, UNK]], unusable[[STOP, EOS]] = True, False
@@ -76,22 +76,23 @@ class SentenceDecoder(Writer):
             scores = scores.masked_fill(self.spelling.repeats(history), -math.inf)
         between_sentences = history[:, :, -1] == STOP
         scores[:, :, STOP].masked_fill_(between_sentences, -math.inf)
-        if not guide:
-            too_short = self.spelling.count_words(history) < self.settings.min_tokens
-            scores[:, :, EOS].masked_fill_(too_short | ~between_sentences, -math.inf)
-            return scores
-        finished = guide[0] < FIRST_ASPECT
+        length = self.spelling.count_words(history)
+        finished = length >= self.max_tokens
+        if guide:
+            finished |= guide[0] < FIRST_ASPECT
+            scores[:, :, EOS] = -math.inf
+        else:
+            scores[:, :, EOS].masked_fill_((length < self.settings.min_tokens) | ~between_sentences, -math.inf)
         scores = scores.masked_fill(finished[:, :, None], -math.inf)
-        scores[:, :, EOS] = torch.where(finished, 0, -math.inf)
+        scores[:, :, EOS].masked_fill_(finished, 0)
         return scores
 
     def _by_words(self, scores: Tensor) -> Tensor:
         """By probability alone, search would shun phrases, which pay for several words at once, and favour slots,
         which pool the probability of many rare words."""
         bonus = self.settings.phrase_bonus * (self.spelling.lengths - 1).clamp(min=0)
-        return (scores + bonus - self.settings.slot_cost * self.slots).clamp(
-            max=0
-        )  # search needs totals that only fall
+        adjusted = scores + bonus - self.settings.slot_cost * self.slots
+        return adjusted.clamp(max=0)  # search needs totals that only fall
 
     def costs(self, conditions: Conditions, targets: Tensor, guide: Guide = ()) -> Tensor:
         costs = super().costs(conditions, targets, guide)

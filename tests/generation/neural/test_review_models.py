@@ -122,6 +122,12 @@ def test_the_bonus_brings_phrases_and_the_cost_keeps_slots_out(corpus):
     assert shares(phrase_bonus=0, slot_cost=20, repeats=True)[1] == 0 < slots
 
 
+@pytest.mark.parametrize("name", ["coarse-to-fine", "no-aspect"])
+def test_phrases_carry_a_review_at_most_two_words_past_the_longest_length(corpus, name):
+    reviews = written_by(corpus, name, phrase_bonus=50, repeats=True, min_tokens=10_000)
+    assert {len(as_text(review).split()) for review in reviews} <= {14, 15, 16}
+
+
 def test_a_symbol_is_a_repeat_exactly_if_its_words_are():
     symbols = ["<pad>", "<unk>", "<sos>", "<eos>", "a", "b", "<NN>", "a_b", "b_a", "b_b", "a_b_a", "b_b_a"]
     history = torch.randint(4, len(symbols), (60, 3, 4), generator=torch.Generator().manual_seed(0))
