@@ -71,7 +71,7 @@ class SentenceDecoder(Writer):
         return self.decoder.softmax.head(outputs) + _rows_of(by_aspect, aspect), decoding
 
     def restrict(self, scores: Tensor, history: Tensor, guide: Guide) -> Tensor:
-        scores = self._by_words(scores).masked_fill(self.unusable, -math.inf)
+        scores = self._by_words(scores, history).masked_fill(self.unusable, -math.inf)
         if not self.settings.repeats:
             scores = scores.masked_fill(self.spelling.repeats(history), -math.inf)
         between_sentences = history[:, :, -1] == STOP
@@ -87,10 +87,11 @@ class SentenceDecoder(Writer):
         scores[:, :, EOS].masked_fill_(finished, 0)
         return scores
 
-    def _by_words(self, scores: Tensor) -> Tensor:
+    def _by_words(self, scores: Tensor, history: Tensor) -> Tensor:
         """By probability alone, search would shun phrases, which pay for several words at once, and favour slots,
         which pool the probability of many rare words."""
         bonus = self.settings.phrase_bonus * (self.spelling.lengths - 1).clamp(min=0)
+        bonus = bonus.expand_as(scores).scatter(2, history, 0)  # once for each phrase, or lists would repeat it
         adjusted = scores + bonus - self.settings.slot_cost * self.slots
         return adjusted.clamp(max=0)  # search needs totals that only fall
 

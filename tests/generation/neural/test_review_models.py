@@ -112,20 +112,32 @@ def written_by(corpus, name, **changes):
 
 
 def test_the_bonus_brings_phrases_and_the_cost_keeps_slots_out(corpus):
-    def shares(**changes):
+    def counts(**changes):
         reviews = written_by(corpus, "coarse-to-fine", **changes)
         symbols = [symbol for review in reviews for sentence in review for symbol in sentence.sketch]
-        return symbols.count("i_got_a") / len(symbols), sum(map(is_slot, symbols)) / len(symbols)
+        uses = [sum(sentence.sketch.count("i_got_a") for sentence in review) for review in reviews]
+        return uses, sum(map(is_slot, symbols))
 
-    phrases, slots = shares(phrase_bonus=0, slot_cost=0, repeats=True)
-    assert shares(phrase_bonus=5, slot_cost=0, repeats=True)[0] > phrases
-    assert shares(phrase_bonus=0, slot_cost=20, repeats=True)[1] == 0 < slots
+    assert 0 in counts(phrase_bonus=0, slot_cost=0)[0]
+    assert counts(phrase_bonus=5, slot_cost=0)[0] == [1] * 8
+    assert counts(phrase_bonus=0, slot_cost=20)[1] == 0 < counts(phrase_bonus=0, slot_cost=0)[1]
+
+
+def test_a_phrase_earns_its_bonus_once(corpus):
+    network, _ = untrained(corpus, "coarse-to-fine", phrase_bonus=2, repeats=True)
+    phrase, word = network.codebook.symbols.encode(["i_got_a", "this"])
+    history = torch.tensor([[[examples.STOP, word], [examples.STOP, phrase]]])
+    scores = torch.full((1, 2, len(network.codebook.symbols.words)), -9.0)
+
+    ranked = network.sentence_decoder.restrict(scores, history, ())
+
+    assert ranked[0][:, [phrase, word]].tolist() == [[-5, -9], [-9, -9]]
 
 
 @pytest.mark.parametrize("name", ["coarse-to-fine", "no-aspect"])
 def test_phrases_carry_a_review_at_most_two_words_past_the_longest_length(corpus, name):
     reviews = written_by(corpus, name, phrase_bonus=50, repeats=True, min_tokens=10_000)
-    assert {len(as_text(review).split()) for review in reviews} <= {14, 15, 16}
+    assert 14 <= max(len(as_text(review).split()) for review in reviews) <= 16
 
 
 def test_a_symbol_is_a_repeat_exactly_if_its_words_are():
