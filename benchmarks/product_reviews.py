@@ -27,6 +27,7 @@ from evalkit.generation.neural.vocabulary import EOS
 from evalkit.generation.product_reviews import text
 from evalkit.generation.product_reviews.sketches import is_slot, parts
 from evalkit.generation.product_reviews.store import load_review_corpus
+from evalkit.generation.product_reviews.task import mentions
 
 TOKENS = 40
 OURS = "coarse-to-fine"
@@ -75,9 +76,8 @@ def outputs_of(options, name, seed):
         corpus = load_review_corpus(options.corpus)
         system = trained(options, name, seed) if name in MODELS else name
         outputs = evalkit.generate(options.corpus, {name: str(system)})
-        cut = [text.tokens(output)[:TOKENS] for output in outputs["output"]]
-        outputs["output"] = list(map(text.written_out, cut))
-        outputs["output_aspects"] = [" ".join(map(str, corpus.aspects.mentioned(each))) or "none" for each in cut]
+        outputs["output"] = [text.written_out(text.tokens(output)[:TOKENS]) for output in outputs["output"]]
+        outputs["output_aspects"] = mentions(corpus.aspects, outputs["output"])
         outputs["sentiment"] = sentiment_gain(system, corpus.part("test").head(100)) if name in MODELS else 0
         outputs.to_parquet(kept)
     return pd.read_parquet(kept)

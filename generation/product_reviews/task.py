@@ -77,13 +77,13 @@ class ProductReviewTask:
     def own_system(self, spec: str) -> Entry:
         if spec.lower() == REAL:
             return Entry(REAL, _real)
-        if spec.lower() == GENERIC and not neural.is_model_folder(Path(spec)):
-            return Entry(GENERIC, _generic)
         if neural.is_model_folder(folder := Path(spec).expanduser()):
             neural.require_extra(f"The model {folder}")
             from evalkit.generation.neural.reviews.model import ReviewModel
 
             return Entry(folder.resolve().name, partial(_TrainedSystem, ReviewModel.load(folder), self.show_plan))
+        if spec.lower() == GENERIC:
+            return Entry(GENERIC, _generic)
         refuse_untrained(spec)
         raise _no_such_system(spec)
 
@@ -106,7 +106,7 @@ class ProductReviewTask:
             }
         )
         if corpus:
-            context["reference_aspects"] = _mentions(corpus.aspects, references)
+            context["reference_aspects"] = mentions(corpus.aspects, references)
         items = [
             Request(row.review_id, row.user_id, row.item_id, int(row.rating), row.summary, row.item_title)
             for row in rows.itertuples()
@@ -152,7 +152,7 @@ def _annotate(real: Sequence[str], corpus: ReviewCorpus | None, outputs: pd.Data
     generated = outputs["system"].isin(real).map({True: "no", False: "yes"})
     outputs.insert(outputs.columns.get_loc("output") + 1, "generated", generated)
     if corpus:
-        outputs["output_aspects"] = _mentions(corpus.aspects, outputs["output"])
+        outputs["output_aspects"] = mentions(corpus.aspects, outputs["output"])
     return outputs
 
 
@@ -218,5 +218,5 @@ def _plan(review: "list[Sentence]", aspects: Aspects) -> str:
     return "\n".join(" → ".join(steps(sentence)) for sentence in review)
 
 
-def _mentions(aspects: Aspects, reviews: Iterable[str]) -> list[str]:
+def mentions(aspects: Aspects, reviews: Iterable[str]) -> list[str]:
     return [" ".join(map(str, aspects.mentioned(text.tokens(review)))) or "none" for review in reviews]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evalkit.generation.replies.retrieval import TextIndex
+from evalkit.generation.replies.retrieval import TextIndex, highest
 from evalkit.generation.replies.snippets import terms
 
 _PER_STAR = 0.8  # what is left of a score for each star of difference
@@ -45,10 +45,3 @@ class Neighbours:
         scores = self.scores(normalised, stars, app)
         nearest = highest(scores, k)
         return Similar(self.rows_of(app)[nearest], scores[nearest])
-
-
-def highest(scores: NDArray[np.float64], k: int) -> NDArray[np.intp]:
-    """Positions, best first, and in their own order where scores tie."""
-    least = np.partition(scores, -k)[-k] if len(scores) > k else -np.inf
-    contenders = np.flatnonzero(scores >= least)
-    return contenders[np.argsort(-scores[contenders], kind="stable")[:k]]

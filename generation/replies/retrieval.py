@@ -35,7 +35,7 @@ class AppIndex:
         """Row labels of the `k` best distinct texts. An app with no texts of its own searches all apps'."""
         index, rows = self._index(app if app in self._rows_by_app else None)
         scores = index.scores(words(query))
-        return [int(row) for row in rows[np.argsort(-scores, kind="stable")[:k]]]
+        return [int(row) for row in rows[highest(scores, k)]]
 
     def _index(self, app: str | None) -> tuple[TextIndex, pd.Index]:
         if app not in self._indexes:
@@ -43,3 +43,10 @@ class AppIndex:
             texts = texts.drop_duplicates()  # a template sent 1,000 times would make its own words look common
             self._indexes[app] = TextIndex([words(text) for text in texts]), texts.index
         return self._indexes[app]
+
+
+def highest(scores: NDArray[np.float64], k: int) -> NDArray[np.intp]:
+    """Positions, best first, and in their own order where scores tie."""
+    least = np.partition(scores, -k)[-k] if len(scores) > k else -np.inf
+    contenders = np.flatnonzero(scores >= least)
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:k]]

@@ -11,8 +11,9 @@ from evalkit.generation.corpus.normalising import normalise, normalise_reply
 from evalkit.generation.neural.replies.system import ModelSystem, TrainedModel
 from evalkit.generation.replies.drafts.choosing import Chooser
 from evalkit.generation.replies.items import Item, Reply
-from evalkit.generation.replies.neighbours import Neighbours, Similar, highest
+from evalkit.generation.replies.neighbours import Neighbours, Similar
 from evalkit.generation.replies.overlap import overlaps
+from evalkit.generation.replies.retrieval import highest
 from evalkit.generation.replies.store import Corpus
 
 # All were chosen on validation reviews. The weights are relative to the best match of words, which scores 1.

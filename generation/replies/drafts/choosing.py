@@ -10,8 +10,9 @@ from evalkit.generation.replies.drafts import checks, wording
 from evalkit.generation.replies.drafts.apps import Apps
 from evalkit.generation.replies.drafts.reusable import Reusable, stems
 from evalkit.generation.replies.items import Item, Reply
-from evalkit.generation.replies.neighbours import Neighbours, highest
+from evalkit.generation.replies.neighbours import Neighbours
 from evalkit.generation.replies.overlap import overlaps
+from evalkit.generation.replies.retrieval import highest
 from evalkit.generation.replies.store import Corpus
 
 _CANDIDATES, _REVIEWS_SEARCHED = 30, 300

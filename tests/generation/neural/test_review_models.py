@@ -61,6 +61,12 @@ def untrained(corpus, name, **changes):
     return NETWORKS[system](settings, codebook), batch
 
 
+def written_by(corpus, name, **changes):
+    network, batch = untrained(corpus, name, **changes)
+    with torch.inference_mode():
+        return network.eval().write(batch)
+
+
 def as_text(review):
     return " ".join(word for sentence in review for word in sentence.words)
 
@@ -92,9 +98,8 @@ def test_the_rating_decides_the_sentiment_for_known_and_unseen_users(model):
 
 @pytest.mark.parametrize("name", ["coarse-to-fine", "no-aspect"])
 def test_even_an_untrained_model_follows_its_sketches(corpus, name):
-    network, batch = untrained(corpus, name, repeats=True, phrase_bonus=0, slot_cost=0)
-    with torch.inference_mode():
-        sentences = [sentence for review in network.eval().write(batch) for sentence in review]
+    reviews = written_by(corpus, name, repeats=True, phrase_bonus=0, slot_cost=0)
+    sentences = [sentence for review in reviews for sentence in review]
     pairs = [
         pair
         for sentence in sentences
@@ -103,12 +108,6 @@ def test_even_an_untrained_model_follows_its_sketches(corpus, name):
     fillers = {"<JJ>": ["awful", "great"], "<NN>": ["cable", "strap"], "<RB>": ["today"]}
     assert {is_slot(part) for part, _ in pairs} == {True, False}
     assert all(word in fillers.get(part, [part]) for part, word in pairs)
-
-
-def written_by(corpus, name, **changes):
-    network, batch = untrained(corpus, name, **changes)
-    with torch.inference_mode():
-        return network.eval().write(batch)
 
 
 def test_the_bonus_brings_phrases_and_the_cost_keeps_slots_out(corpus):
