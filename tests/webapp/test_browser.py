@@ -10,13 +10,21 @@ AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
 PHONE = {"width": 375, "height": 667}
 
 
+def wait_for_autofocus(page):
+    """A browser gives it at the first paint, which can come after the page has loaded. Keys before that are lost."""
+    if page.locator("[autofocus]").count():
+        expect(page.locator(":focus")).to_have_count(1, timeout=30_000)
+
+
 def keys_then_enter(page, keys=""):
+    wait_for_autofocus(page)
     page.keyboard.type(keys)
     with page.expect_navigation():
         page.keyboard.press("Enter")
 
 
 def tab_to(page, selector):
+    wait_for_autofocus(page)
     for _ in range(20):
         if page.evaluate("selector => document.activeElement.matches(selector)", selector):
             return
@@ -27,6 +35,12 @@ def tab_to(page, selector):
 def click_on(page):
     with page.expect_navigation():
         page.locator("main button:not(.peek)").first.click()
+
+
+def follow(page, text):
+    """Waits for the new page's scripts too, which a click alone does not."""
+    with page.expect_navigation():
+        page.get_by_text(text).click()
 
 
 def scores_on(page):
@@ -166,13 +180,13 @@ def test_a_cancelled_correction_is_forgotten_but_one_that_is_reloaded_is_not(new
         click_on(page)
         click_on(page)
         rate_with_keys(page, 2)
-        page.get_by_text("Correct your last answers").click()
+        follow(page, "Correct your last answers")
         page.locator("input[value='5']").first.check()
         page.reload()
         expect(page.locator("input[value='5']").first).to_be_checked()
 
-        page.get_by_text("Leave them as they were").click()
-        page.get_by_text("Correct your last answers").click()
+        follow(page, "Leave them as they were")
+        follow(page, "Correct your last answers")
         click_on(page)
 
     assert set(study.ratings()["score"]) == {2}
