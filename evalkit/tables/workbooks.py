@@ -31,7 +31,7 @@ def read_workbook(path: Path, recognised: Recogniser, layout: Layout) -> list[Sh
         for number, about in enumerate(book.sheets_metadata, start=1):
             if about.typ != SheetTypeEnum.WorkSheet:
                 continue
-            cells = book.get_sheet_by_name(about.name)
+            cells = book.get_sheet_by_name(about.name, load_merged_cells=False)
             if cells.start is None:
                 continue
             formats.refuse_width(f"{path}, sheet {about.name}", cells.start[1] + cells.width)
