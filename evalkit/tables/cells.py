@@ -31,6 +31,7 @@ _SPELLINGS = [
     )
 ]
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.' ]\d{3})+")
 # A spreadsheet turns 4/5 into 4-May or 5-Apr, by country.
 _DATE = re.compile(r"\d+[-. ]+(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b[-. \d]*")
 
@@ -73,6 +74,16 @@ def numbers(cells: pd.Series, column: str, file: str, remedy: str = "Write it as
     if (unreadable := np.isinf(values.to_numpy())).any():
         refuse(cells[unreadable], file, f"{column} {{}} cannot be read as one number", remedy)
     return values
+
+
+def without_thousands_marks(counts: pd.Series) -> pd.Series:
+    """Among whole numbers, 1,293 and 1.293 are 1293. A column that is written with decimals stays as it is."""
+    texts = set(counts.unique()) - {""}
+    grouped = {text for text in texts if _WITH_THOUSANDS.fullmatch(plain_text(text))}
+    has_decimals = any(re.search(r"\d[.,]\d", text) for text in texts - grouped)
+    if not grouped or has_decimals or all(text.endswith((".000", ",000")) for text in texts):
+        return counts
+    return per_value(counts, lambda text: re.sub(r"\D", "", text) if text in grouped else text)
 
 
 def stars(cells: pd.Series, column: str, file: str) -> pd.Series:

@@ -295,6 +295,7 @@ def _as_ranking(
         lambda text: np.nan if scores.is_blank(text, declared.missing) else cells.parse_number(text),
         "float64",
     ).to_numpy(copy=True)
+    cells.require_filled(frame[np.isfinite(ranks)], ["system"], table.name)  # or a total would pass for a rank
     headings = [table.heading(name) for name in columns]
     stated = direction.stated_in_column(frame, (), table.name)
     known = set(map(heading_key, (*frame["criterion"].unique(), *map(without_prefix, headings))))

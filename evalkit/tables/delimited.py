@@ -114,20 +114,15 @@ def _has_a_row_a_line(text: str, start: int, width: int) -> bool:
 
 def _numbered(path: Path, text: str, delimiter: str, quoted: bool) -> NumberedRows:
     split = partial(csv.reader, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
-    # Spaces after a separator are skipped, as a quotation mark may follow. But they may be a text's indentation.
-    indent = re.compile(rf"(?:^|{re.escape(delimiter)})  ", re.MULTILINE)
-    may_indent = delimiter != " " and (f"{delimiter}  " in text or "\n  " in text)
+    # Spaces after a separator are skipped, as a quotation mark may follow. But they may belong to a text.
+    may_skip = delimiter != " " and (f"{delimiter} " in text or "\n " in text)
     taken: list[str] = []
-    lines = _watched(text, taken) if may_indent else formats.lines(text)
+    lines = _watched(text, taken) if may_skip else formats.lines(text)
     number = 0
     try:
         for number, row in enumerate(split(lines, skipinitialspace=True, strict=True), start=1):
-            if taken and any(map(indent.search, taken)):
-                whole = next(split(taken), [])
-                yield (
-                    number,
-                    whole if [cell.lstrip(" ") for cell in whole] == [cell.lstrip(" ") for cell in row] else row,
-                )
+            if taken and "".join(taken).count(" ") > "".join(row).count(" "):
+                yield number, _with_own_spaces(row, next(split(taken), []))
             else:
                 yield number, row
             taken.clear()
@@ -136,3 +131,13 @@ def _numbered(path: Path, text: str, delimiter: str, quoted: bool) -> NumberedRo
             f"{path}, row {number + 1}: cannot be split into cells ({error}). Look for a quotation mark that is "
             'not closed; inside a quoted cell, write it twice ("").'
         ) from error
+
+
+def _with_own_spaces(skipped: Row, whole: Row) -> Row:
+    """One space before most of a row's cells is padding. Other spaces are a text's own, and spans count them."""
+    if [cell.lstrip(" ") for cell in whole] != [cell.lstrip(" ") for cell in skipped]:
+        return skipped
+    pairs = list(zip(skipped, whole, strict=True))
+    are_spaced = [short != full for short, full in pairs[1:] if full]
+    is_padded = sum(are_spaced) >= len(are_spaced) / 2
+    return [short if is_padded and full == " " + short else full for short, full in pairs]

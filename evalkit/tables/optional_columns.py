@@ -69,6 +69,8 @@ def foreign_columns(table: Table, mapped: Collection[str], exported: bool) -> li
 
 def typed_extras(frame: pd.DataFrame, file: str, exported: bool) -> tuple[pd.DataFrame, list[str]]:
     notes = []
+    if "length" in frame:
+        frame["length"] = cells.without_thousands_marks(frame["length"])
     for column in ("position", "seconds", "wave", "length"):
         if column in frame:
             values = cells.parse_numbers(frame[column])

@@ -78,6 +78,7 @@ _RATINGS = Schema(
 _COLUMNS = list(_RATINGS.aliases)
 # A file of plain scores may have columns of these names that mean something else.
 _OF_SOME_TYPES = ["page", "spans", "output", "length"]
+_COMPARISON_ADVICE = " Preferences need system_a, system_b and winner instead, and rankings need system and rank."
 _SHAPE_ADVICE = " If the headings themselves name items, systems or raters, use --wide or --key."
 _KEY_FILE = Schema(
     "key",
@@ -267,7 +268,7 @@ def _reshape(
         notes = [] if is_settled else score_columns.check_score_column(table, unnamed, declared.missing)
         return shapes.from_rows(table, ours), notes
     if "criterion" in table.frame:
-        table.require("score")
+        table.require("system", "score", advice=_COMPARISON_ADVICE if "system" not in table.frame else "")
     if "item" not in table.frame and not any(heading.startswith("Answer.") for heading in table.headings):
         table.require("item", advice=_SHAPE_ADVICE)
     names, notes = score_columns.guess_criteria(table, unnamed, declared.missing)

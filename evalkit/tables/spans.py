@@ -132,17 +132,14 @@ def _offsets(
             starts = per_value(own["output"], lambda text: _marked(text)[0], "float64").to_numpy()
             ends = per_value(own["output"], lambda text: _marked(text)[1], "float64").to_numpy()
         return starts, ends, []
-    starts, ends = (
-        cells.numbers(own[end].mask(own[end].str.lower() == "missing", ""), end, table.name).to_numpy()
-        for end in ("start", "end")
-    )
+    starts, ends = (_positions(own[end], end, table.name) for end in ("start", "end"))
     placed = is_error & (starts >= 0) & (ends >= 0)
     starts, ends = np.where(placed, starts, math.nan), np.where(placed, ends, math.nan)
     lengths = np.full(len(starts), math.inf)
     if "output" in own:
         lengths = own["output"].str.len().to_numpy()
     elif "length" in own:
-        lengths = cells.parse_numbers(own["length"]).fillna(math.inf).to_numpy()
+        lengths = cells.parse_numbers(cells.without_thousands_marks(own["length"])).fillna(math.inf).to_numpy()
     wrong = placed & ((ends < starts) | (starts % 1 != 0) | (ends % 1 != 0))
     if "output" in own:  # a length may count words
         wrong |= placed & (ends > lengths)
@@ -152,6 +149,11 @@ def _offsets(
         note = f"{table.name}: some spans end where they start, so end was read as the last character marked."
         return starts, ends + 1, [note]
     return starts, ends, []
+
+
+def _positions(offsets: pd.Series, column: str, file: str) -> np.ndarray:
+    given = offsets.mask(offsets.str.lower() == "missing", "")
+    return np.asarray(cells.numbers(cells.without_thousands_marks(given), column, file))
 
 
 def _marked(text: str) -> tuple[float, float]:

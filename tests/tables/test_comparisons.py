@@ -6,6 +6,7 @@ import pytest
 from evalkit import InputError, power, read_ratings
 
 PAIR = "item,rater,system_a,system_b,winner\n"
+SEVEN_RANKINGS = "item,rater,system,rank\n" + "".join(f"{item},r,p,2\n{item},r,q,1\n" for item in range(7))
 
 
 def places(frame):
@@ -154,6 +155,15 @@ def test_a_choice_says_whether_a_winner_is_a_name_or_a_side(file_with, meaning, 
         ("item,rater,sys1,sys2,sys3,rank1,rank2,rank3\n1,r,p,q,p,1,2,3\n", "'p' is on one page twice"),
         ("item,rater,system,rank\n1,r,p,1\n1,r,q,2\n1,r,p,2\n1,r,q,1\n", "row 4: .* column called page"),
         ("item,rater,sys1,sys2,rank1,rank2\n1,r,p,q,5,3\n", "not clear that the lowest is best"),
+        (SEVEN_RANKINGS + "Total,,,21\n", "row 16: system is empty.* totals"),
+        (
+            "item,rater,sys1,sys2,rank1,rank2\n1,r,p,q,1,2\n2,r,p,q,2,1\nTotal,,,,3,3\n",
+            "row 4: system is empty.* totals",
+        ),
+        (
+            "item,rater,criterion,system_b,winner\n1,r,tone,q,a\n",
+            "no column for system.* system_a, system_b and winner",
+        ),
     ],
 )
 def test_a_comparison_that_is_in_doubt_stops(file_with, text, message):

@@ -54,6 +54,44 @@ def test_offsets_count_in_the_output_as_the_file_has_it(file_with):
     assert marked(next(frame.itertuples())) == ["bad"]
 
 
+@pytest.mark.parametrize("suffix", ["csv", "tsv"])
+def test_an_output_keeps_a_first_space_that_pandas_does_not_quote(tmp_path, suffix):
+    errors = pd.DataFrame([[1, "p", "r", "minor", 1, 6, " Hallo Welt"]], columns=ERRORS.strip().split(","))
+    errors.to_csv(tmp_path / f"errors.{suffix}", index=False, sep="," if suffix == "csv" else "\t")
+
+    assert marked(next(read_ratings(tmp_path / f"errors.{suffix}").itertuples())) == ["Hallo"]
+
+
+@pytest.mark.parametrize("output", ["Hallo Welt", '"Hallo, Welt"', '"Hallo\n  Welt"'])
+def test_a_space_after_every_separator_is_no_part_of_the_output(file_with, output):
+    frame = read_ratings(file_with(ERRORS + f"1, p, r, minor, 0, 5, {output}\n"))
+
+    assert marked(next(frame.itertuples())) == ["Hallo"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        *(f"1{mark}000;1{mark}010;1{mark}293" for mark in ("", ",", ".", " ", "\u202f", "'")),
+        "1000.000;1010.000;1293.000",
+    ],
+)
+def test_offsets_and_lengths_may_have_thousands_marks(file_with, row):
+    text = f"item;system;rater;severity;start;end;length\n1;p;r;minor;{row}\n2;p;r;minor;3;8;946\n"
+
+    frame = read_ratings(file_with(text))
+
+    assert [(span["start"], span["end"]) for [span] in map(json.loads, frame["spans"])] == [(1000, 1010), (3, 8)]
+    assert frame["length"].tolist() == [1293, 946]
+
+
+def test_offsets_and_lengths_with_three_decimals_are_not_thousands(file_with):
+    frame = read_ratings(file_with("item,system,rater,severity,start,end,length\n1,p,r,minor,3.000,8.000,946.000\n"))
+
+    [span] = json.loads(frame["spans"][0])
+    assert (span["start"], span["end"], frame["length"][0]) == (3, 8, 946)
+
+
 def test_an_end_that_can_equal_the_start_is_the_last_character(file_with):
     frame = read_ratings(file_with(ERRORS + "1,p,r,minor,0,2,one a two\n1,p,r,minor,4,4,one a two\n"))
 
