@@ -1,13 +1,17 @@
 """Raters hear at once that there is no work for them, and why."""
 
+import pytest
 from studies import outputs_table
-from visitors import arrive, enter, log_in, overview, press
+from visitors import arrive, enter, let_time_pass, log_in, overview, press
+
+on_either_database = pytest.mark.usefixtures("either_database")
 
 
 def pause(study):
     press(log_in(study), "/owner/pause", paused="yes")
 
 
+@on_either_database
 def test_a_latecomer_to_a_full_study_is_told_before_consent(new_study):
     study = new_study(outputs_table(1), raters=1)
     enter(study, "first").finish()
@@ -15,6 +19,7 @@ def test_a_latecomer_to_a_full_study_is_told_before_consent(new_study):
     assert "has all the ratings that it needs" in arrive(study, "late").text
 
 
+@on_either_database
 def test_someone_who_finds_the_rest_with_others_is_told_so_and_can_come_back(new_study):
     study = new_study(outputs_table(1), raters=1)
     holder, late = enter(study, "holder"), arrive(study, "late")
@@ -36,6 +41,39 @@ def test_someone_whose_groups_are_full_is_told_before_the_practice(new_study):
         rater.finish()
 
     assert step == "done" and "no more items for you" in rater.text
+
+
+@on_either_database
+def test_a_latecomer_is_let_in_for_an_item_that_was_abandoned(new_study):
+    study = new_study(outputs_table(1), raters=1)
+    enter(study, "holder")
+    let_time_pass(24 * 60)
+
+    assert arrive(study, "late").step == "consent"
+
+
+@on_either_database
+def test_nobody_is_told_to_come_back_for_an_item_that_they_have_rated(new_study):
+    study = new_study(outputs_table(1), raters=2)
+    enter(study, "holder")
+
+    assert "no more items for you" in enter(study, "ann").finish().text
+
+
+@on_either_database
+@pytest.mark.parametrize(("group", "ending"), [(0, "with other raters just now"), (1, "no more items for you")])
+def test_only_held_items_of_a_known_group_are_worth_coming_back_for(new_study, group, ending):
+    study = new_study(outputs_table(2), raters=1, checks={"every": 0, "min_seconds_per_output": 0})
+
+    def knowing(name, place):
+        rater = arrive(study, name)
+        rater.submit()
+        rater.submit(known=[rater.page.xpath("//input[@name='known']/@value")[place]])
+        return rater
+
+    knowing("holder", 0).begin()
+
+    assert ending in knowing("ann", group).finish().text
 
 
 def test_the_last_page_names_the_cap(new_study):

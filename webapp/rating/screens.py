@@ -147,7 +147,7 @@ class Screens:
         )
 
     def done(self, notice: str = "") -> HttpResponse:
-        worked = self.link.pages.filter(state=State.DONE).exists()
+        worked = pages.has_worked(self.link)
         reason = endings.reason(self.link, self.study)
         if reason == "invited_only" and not worked:
             return message(self.study.config, "unknown_heading", reason, 403)

@@ -47,6 +47,16 @@ def _open_pages(link: Link) -> list[Page]:
     return sql.select(Page, "person_id = %s AND state = 'open'", link.person_id)
 
 
+def _first_shown(link: Link, rest: str) -> Page | None:
+    """Of `link.pages`, the first under further conditions or an order."""
+    where = f"person_id = %s AND link_id = %s AND edition_id IS NOT NULL {rest} LIMIT 1"
+    return next(iter(sql.select(Page, where, link.person_id, link.pk)), None)
+
+
+def has_worked(link: Link) -> bool:
+    return _first_shown(link, "AND state = 'done'") is not None
+
+
 def open_part(link: Link, study: Snapshot) -> Part | None:
     page = next((page for page in _open_pages(link) if page.link_id == link.pk), None)
     return _parts(page, study)[len(page.answers)] if page else None
@@ -66,13 +76,12 @@ def last_part(link: Link, study: Snapshot) -> Part | None:
     """The one that can still be corrected."""
     if link.exclusion or people.is_shut_out(link, study.config):
         return None
-    answered = link.pages.exclude(answered_at=None).exclude(state=State.SKIPPED)
-    page = answered.order_by("-answered_at").first()
+    page = _first_shown(link, "AND answered_at IS NOT NULL AND state <> 'skipped' ORDER BY answered_at DESC")
     return _parts(page, study)[: len(page.answers)][-1] if page else None
 
 
 def is_overdue(part: Part, study: Snapshot) -> bool:
-    return time.time() - part.page.shown_at > 60 * study.config.raters.hold_minutes
+    return part.page.shown_at < slots.overdue_before(study.config)
 
 
 def resume(link: Link, study: Snapshot) -> Part | None:
@@ -93,7 +102,7 @@ def _from_another_link(link: Link, study: Snapshot) -> Page | None:
     """A person has one open page, which follows them from browser to browser. Each paid visit has its own."""
     if link.quota is not None:
         return None
-    pages = list(Page.objects.filter(person_id=link.person_id, state=State.OPEN, link__quota=None))
+    pages = [page for page in _open_pages(link) if page.link.quota is None]
     # One with answers stays behind, as the new link could read those by correcting them.
     unanswered = [page for page in pages if not page.answers and _is_known(page, link, study)]
     slots.lapse([page for page in pages if page not in unanswered[:1]], study.config)
@@ -105,7 +114,7 @@ def _is_known(page: Page, link: Link, study: Snapshot) -> bool:
 
 
 def _left_earlier(link: Link, study: Snapshot) -> Page | None:
-    page = link.pages.order_by("pk").last()
+    page = _first_shown(link, "ORDER BY id + 0 DESC")  # `+ 0` has their few pages sorted, not all pages walked
     if page is None or page.state != State.LAPSED:
         return None
     slots.claim([page], study.config)

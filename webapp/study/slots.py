@@ -8,7 +8,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, QuerySet
 
 from evalkit.webapp.config.schema import StudyConfig
 from evalkit.webapp.study import sql
@@ -19,6 +19,7 @@ from evalkit.webapp.study.ordering import free_turn
 # it takes `= 0` for rare and sorts all candidates, but walks the index for `< 1`.
 UNSEEN = "(SELECT count(*) FROM study_page WHERE item_id = i.id AND person_id = %s AND state <> 'lapsed') < 1"
 _WANTED = f"taken < %s AND {UNSEEN} ORDER BY taken, rank LIMIT 1"
+_HELD = "state = 'open' AND holds_slot"  # of a page
 _LAST_RANK = 2**31 - 1
 _ALL_SLOTS = 1000  # the most that `ratings_per_output` can be
 
@@ -35,28 +36,40 @@ def unseen_items(link: Link) -> QuerySet[Item]:
     return items if link.groups is None else items.filter(group__in=link.groups)
 
 
-def overdue_pages(config: StudyConfig) -> QuerySet[Page]:
-    since = time.time() - 60 * config.raters.hold_minutes
-    return Page.objects.filter(state=State.OPEN, holds_slot=True, shown_at__lt=since)
+def overdue_before(config: StudyConfig) -> float:
+    return time.time() - 60 * config.raters.hold_minutes
+
+
+def overdue_pages(config: StudyConfig) -> list[Page]:
+    return sql.select(Page, f"{_HELD} AND shown_at < %s", overdue_before(config))
 
 
 def has_item_for(link: Link, config: StudyConfig) -> bool:
     """Whether `next_item` would find one. Writes nothing."""
     return (
         _free_item(link, config) is not None
-        or Page.objects.filter(person_id=link.person_id, state=State.OPEN).exists()
-        or overdue_pages(config).filter(item__in=unseen_items(link)).exists()
+        or sql.exists("study_page WHERE person_id = %s AND state = 'open'", link.person_id)
+        or _is_any_unseen(link, f"study_page WHERE {_HELD} AND shown_at < %s", overdue_before(config))
     )
 
 
 def may_come_free_for(link: Link) -> bool:
-    held = Q(pk__in=Page.objects.filter(state=State.OPEN, holds_slot=True).values("item"))
-    return unseen_items(link).filter(held | Q(pk__in=Reservation.objects.values("item"))).exists()
+    return _is_any_unseen(link, f"study_page WHERE {_HELD}") or _is_any_unseen(link, "study_reservation")
+
+
+def _is_any_unseen(link: Link, rows: str, *values: object) -> bool:
+    """Whether any of these rows is for an item that this person may have and has not seen."""
+    if link.groups == []:
+        return False
+    groups = link.groups or ()
+    known = f'AND i."group" IN ({", ".join(["%s"] * len(groups))})' if groups else ""
+    items = f"(SELECT item_id FROM {rows}) held JOIN study_item i ON i.id = held.item_id"
+    return sql.exists(f"{items} WHERE {UNSEEN} {known}", *values, link.person_id, *groups)
 
 
 def is_full(config: StudyConfig) -> bool:
-    waiting = Page.objects.filter(state=State.OPEN, holds_slot=True).exists() or Reservation.objects.exists()
-    return not (waiting or Item.objects.filter(taken__lt=config.ratings_per_output).exists())
+    waiting = sql.exists(f"study_page WHERE {_HELD}") or sql.exists("study_reservation")
+    return not (waiting or sql.exists("study_item WHERE taken < %s", config.ratings_per_output))
 
 
 def next_item(link: Link, config: StudyConfig) -> int | None:
@@ -64,8 +77,9 @@ def next_item(link: Link, config: StudyConfig) -> int | None:
     if item := _free_item(link, config):
         return item
     # Slots are taken back only when they are needed, so that slow work seldom turns out to be surplus.
-    own = Page.objects.filter(person_id=link.person_id, state=State.OPEN, holds_slot=True)
-    abandoned = list(overdue_pages(config) | own)
+    abandoned = sql.select(
+        Page, f"{_HELD} AND (shown_at < %s OR person_id = %s)", overdue_before(config), link.person_id
+    )
     lapse(abandoned, config)
     return _free_item(link, config) if abandoned else None
 
@@ -131,6 +145,8 @@ def claim(pages: Iterable[Page], config: StudyConfig) -> None:
 
 def release(pages: Iterable[Page], config: StudyConfig) -> None:
     holding = [page for page in pages if page.holds_slot]
+    if not holding:
+        return
     for batch in sql.batches(holding):
         Page.objects.filter(pk__in=[page.pk for page in batch]).update(holds_slot=False)
     for page in holding:

@@ -29,6 +29,11 @@ def query(sql: str, *values: object) -> list[tuple[Any, ...]]:
             return list(cursor.fetchall()) if cursor.description else []
 
 
+def exists(rows: str, *values: object) -> bool:
+    """`rows` is what follows FROM."""
+    return bool(query(f"SELECT 1 FROM {rows} LIMIT 1", *values))
+
+
 def batches(things: Sequence[T]) -> Iterator[Sequence[T]]:
     return (things[start : start + _BATCH] for start in range(0, len(things), _BATCH))
 
