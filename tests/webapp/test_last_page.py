@@ -11,6 +11,14 @@ def pause(study):
     press(log_in(study), "/owner/pause", paused="yes")
 
 
+def knowing(study, name, group):
+    """A rater who has consented, and ticked one group at screening."""
+    rater = arrive(study, name)
+    rater.submit()
+    rater.submit(known=[rater.page.xpath("//input[@name='known']/@value")[group]])
+    return rater
+
+
 @on_either_database
 def test_a_latecomer_to_a_full_study_is_told_before_consent(new_study):
     study = new_study(outputs_table(1), raters=1)
@@ -34,9 +42,7 @@ def test_someone_who_finds_the_rest_with_others_is_told_so_and_can_come_back(new
 def test_someone_whose_groups_are_full_is_told_before_the_practice(new_study):
     study = new_study(outputs_table(2), raters=1, checks={"every": 0, "min_seconds_per_output": 0})
     for name in ("first", "second"):
-        rater = arrive(study, name)
-        rater.submit()
-        rater.submit(known=rater.page.xpath("//input[@name='known']/@value")[:1])
+        rater = knowing(study, name, 0)
         step = rater.step
         rater.finish()
 
@@ -64,16 +70,9 @@ def test_nobody_is_told_to_come_back_for_an_item_that_they_have_rated(new_study)
 @pytest.mark.parametrize(("group", "ending"), [(0, "with other raters just now"), (1, "no more items for you")])
 def test_only_held_items_of_a_known_group_are_worth_coming_back_for(new_study, group, ending):
     study = new_study(outputs_table(2), raters=1, checks={"every": 0, "min_seconds_per_output": 0})
+    knowing(study, "holder", 0).begin()
 
-    def knowing(name, place):
-        rater = arrive(study, name)
-        rater.submit()
-        rater.submit(known=[rater.page.xpath("//input[@name='known']/@value")[place]])
-        return rater
-
-    knowing("holder", 0).begin()
-
-    assert ending in knowing("ann", group).finish().text
+    assert ending in knowing(study, "ann", group).finish().text
 
 
 def test_the_last_page_names_the_cap(new_study):

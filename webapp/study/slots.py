@@ -8,7 +8,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from django.db.models import Exists, F, Max, OuterRef, QuerySet
+from django.db.models import F, Max, QuerySet
 
 from evalkit.webapp.config.schema import StudyConfig
 from evalkit.webapp.study import sql
@@ -30,12 +30,6 @@ def start(items: Iterable[Item]) -> None:
         item.taken = item.withheld = 0 if item.is_asked else _ALL_SLOTS
 
 
-def unseen_items(link: Link) -> QuerySet[Item]:
-    seen = Page.objects.filter(item=OuterRef("pk"), person_id=link.person_id).exclude(state=State.LAPSED)
-    items = Item.objects.filter(~Exists(seen))
-    return items if link.groups is None else items.filter(group__in=link.groups)
-
-
 def overdue_before(config: StudyConfig) -> float:
     return time.time() - 60 * config.raters.hold_minutes
 
@@ -49,22 +43,26 @@ def has_item_for(link: Link, config: StudyConfig) -> bool:
     return (
         _free_item(link, config) is not None
         or sql.exists("study_page WHERE person_id = %s AND state = 'open'", link.person_id)
-        or _is_any_unseen(link, f"study_page WHERE {_HELD} AND shown_at < %s", overdue_before(config))
+        or _first_unseen(link, f"study_page WHERE {_HELD} AND shown_at < %s", overdue_before(config)) is not None
     )
 
 
 def may_come_free_for(link: Link) -> bool:
-    return _is_any_unseen(link, f"study_page WHERE {_HELD}") or _is_any_unseen(link, "study_reservation")
+    return bool(_first_unseen(link, f"study_page WHERE {_HELD}") or _first_unseen(link, "study_reservation"))
 
 
-def _is_any_unseen(link: Link, rows: str, *values: object) -> bool:
-    """Whether any of these rows is for an item that this person may have and has not seen."""
+def _first_unseen(link: Link, rows: str, *values: object, order: str = "") -> int | None:
+    """Among the items `i` of the rows `held`, the first that this person may have and has not seen."""
     if link.groups == []:
-        return False
+        return None
     groups = link.groups or ()
     known = f'AND i."group" IN ({", ".join(["%s"] * len(groups))})' if groups else ""
-    items = f"(SELECT item_id FROM {rows}) held JOIN study_item i ON i.id = held.item_id"
-    return sql.exists(f"{items} WHERE {UNSEEN} {known}", *values, link.person_id, *groups)
+    found = sql.query(
+        f"SELECT i.id FROM (SELECT * FROM {rows}) held JOIN study_item i ON i.id = held.item_id "
+        f"WHERE {UNSEEN} {known} {order} LIMIT 1",
+        *(*values, link.person_id, *groups),
+    )
+    return found[0][0] if found else None
 
 
 def is_full(config: StudyConfig) -> bool:
@@ -86,9 +84,9 @@ def next_item(link: Link, config: StudyConfig) -> int | None:
 
 def _free_item(link: Link, config: StudyConfig) -> int | None:
     if link.reserve_id:
-        reserved = Reservation.objects.filter(reserve_id=link.reserve_id, item__in=unseen_items(link))
-        if item := reserved.order_by("turn", "item__rank").values_list("item", flat=True).first():
-            return int(item)
+        reserved = "study_reservation WHERE reserve_id = %s"
+        if item := _first_unseen(link, reserved, link.reserve_id, order="ORDER BY held.turn, i.rank"):
+            return item
     if link.groups is None:
         found = sql.query(f"SELECT id FROM study_item i WHERE {_WANTED}", config.ratings_per_output, link.person_id)
     elif not link.groups:
